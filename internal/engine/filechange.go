@@ -27,7 +27,7 @@ type FileChange struct {
 	Notes  []string
 	Done   bool
 	// Job is set unless there was nothing to change. Unless Done, its status tells
-	// why: it is pending, denied, or has failed.
+	// why: it is under way, or has ended without the change.
 	Job *job.Job
 }
 
@@ -187,14 +187,15 @@ func (c *Call) applyOp(ctx context.Context, op fileOp, w files.Writer) (FileChan
 // performOp takes a change through the gate. Stock is taken here and not by the keeper, within the
 // writer's turn, so that of two changes at once each knows what the other has left.
 func (c *Call) performOp(ctx context.Context, s *account.Settings, op fileOp, verdict policy.Verdict) (FileChange, error) {
-	type result struct {
-		FileChange
-		err error
-	}
-	done, w, allowed := make(chan result, 1), c.fileWriter(op), verdict.Decision == policy.Allow
+	var made FileChange // this and failure may be read once over is closed
+	var failure error
+	var changed atomic.Pointer[jobdir.Changes]
+	over, w, allowed := make(chan struct{}), c.fileWriter(op), verdict.Decision == policy.Allow
 	w.Umask = c.e.Account.Login.Current(ctx).Limits.Umask
 	a := Action{Summary: op.summary(), Subject: policy.Command{Dir: filepath.Dir(op.paths[0].Real), Stdin: op.detail}, On: op.on(), Verdict: verdict}
+	a.Otherwise = func(context.Context) { close(over) }
 	a.Do = func(life context.Context, j *job.Job) (p wire.Progress, err error) {
+		defer close(over)
 		on := op.on()
 		if allowed { // it happens within the call, or not at all
 			var cancel context.CancelFunc
@@ -204,34 +205,37 @@ func (c *Call) performOp(ctx context.Context, s *account.Settings, op fileOp, ve
 			return p, err
 		}
 		w.FS = on.fsys()
-		var changed atomic.Pointer[jobdir.Changes]
 		if scope := s.Policy.ScopeOf(verdict); scope != nil {
 			scope.Disk = on.disk()
 			w.Keep = func() (func(), error) { return c.e.keep(j.ID, *scope, &changed) }
 		}
-		made, err := c.applyOp(life, op, w)
-		if done <- (result{made, err}); err == nil {
+		if made, failure = c.applyOp(life, op, w); failure == nil {
 			p = Done(made.String() + "\n")
 		}
 		p.Changes = changed.Load()
-		return p, err
+		return p, failure
 	}
 	j, err := c.Perform(ctx, a)
-	if err != nil {
-		return FileChange{}, err
+	if err != nil || !j.Live() {
+		return FileChange{Job: j}, err
 	}
+	// A call has to say whether the file was changed even if it is cancelled, or the job's keeper dies.
+	ending, cancel := context.WithDeadline(context.WithoutCancel(ctx), c.Deadline().Add(time.Second))
+	defer cancel()
 	if allowed {
-		// A cancelled call still has to say whether the file was changed.
-		ending, cancel := context.WithDeadline(context.WithoutCancel(ctx), c.Deadline().Add(time.Second))
-		defer cancel()
 		err = j.Await(ending, job.HasEnded)
-	} else {
-		_, err = c.Wait(ctx, j, Wait{For: c.Config().Jobs.MaxWait.Duration(), Started: true})
+	} else if _, err = c.Wait(ctx, j, Wait{For: c.Config().Jobs.MaxWait.Duration(), Started: true}); j.Live() {
+		return FileChange{Job: j}, err
 	}
 	select {
-	case r := <-done:
-		if r.Job = j; r.err == nil || allowed {
-			return r.FileChange, r.err
+	case <-over:
+	case <-ending.Done():
+	}
+	select {
+	case <-over:
+		if made.Done || allowed && failure != nil {
+			made.Job, j.Changes = j, changed.Load()
+			return made, failure
 		}
 	default:
 	}

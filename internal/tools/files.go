@@ -219,7 +219,9 @@ func editFile(ctx context.Context, c *app.Call, a editFileArgs) (Result, error) 
 
 func reportChange(ctx context.Context, c *app.Call, change engine.FileChange) (Result, error) {
 	if !change.Done {
-		return report(context.WithoutCancel(ctx), c, change.Job, view{budget: defaultMaxChars})
+		res, err := report(context.WithoutCancel(ctx), c, change.Job, view{budget: defaultMaxChars})
+		res.IsError = res.IsError || change.Job.Status.Ended()
+		return res, err
 	}
 	return Result{Text: Listing(strings.Split(change.String(), "\n"), "read_file shows the result")}, nil
 }

@@ -50,7 +50,12 @@ func report(ctx context.Context, c *app.Call, j *job.Job, v view) (res Result, e
 	default:
 		res, err = reportParsed(ctx, c, j, r, v)
 	}
-	res.IsError = res.IsError || j.Status == jobdir.Denied || j.Status == jobdir.Failed || j.Status == jobdir.Unreachable
+	switch j.Status {
+	case jobdir.Denied, jobdir.Failed, jobdir.Unreachable:
+		res.IsError = true
+	case jobdir.Lost: // unlike a command, an action has no output to show for it
+		res.IsError = res.IsError || j.Kind == jobdir.Action
+	}
 	return res, err
 }
 
