@@ -68,7 +68,7 @@ func runOnPipes(j *job, spec *wire.Process) (runner, error) {
 		// One pipe for both streams is what keeps their true order.
 		for i, s := range j.streams() {
 			var out *os.File
-			if out, files[i+1], err = os.Pipe(); err != nil {
+			if out, files[i+1], err = outputPipe(); err != nil {
 				return err
 			}
 			p.addPump(out, s)
@@ -102,7 +102,7 @@ func closeAll(files []*os.File) {
 // stdin returns the file from which the job reads data.
 func (p *process) stdin(data []byte) (*os.File, error) {
 	if len(data) == 0 {
-		return os.Open(os.DevNull)
+		return noInput()
 	}
 	r, w, err := os.Pipe()
 	if err != nil {
