@@ -30,8 +30,9 @@ func (s *soak) schedule() []func() {
 	)
 	s.random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
 	// A server that cannot dial its keeper starts another. These come early, so that
-	// the veteran's last keeper has had time to leak.
-	for range few {
+	// the veteran's last keeper has had time to leak. They are rare, since each lasts until
+	// the idlest keeper has noticed, which takes up to half a minute.
+	for range max(few/12, 1) {
 		faults = slices.Insert(faults, s.random.IntN(len(faults)/4), s.deleteKeepers)
 	}
 	return faults

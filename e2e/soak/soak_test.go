@@ -131,11 +131,14 @@ func (s *soak) round(number uint64, calls int, faults []func()) {
 			}
 		})
 	}
+	goal := int(s.calls.Load()) + calls
 	for i, fault := range append(faults, func() {}) {
 		if i > 0 && i%100 == 0 {
 			s.t.Logf("%d of %d faults, %d calls", i, len(faults), s.calls.Load())
 		}
-		s.awaitCalls(calls/(len(faults)+1) + 1)
+		// Calls go on during a fault, and count.
+		share := (goal - int(s.calls.Load())) / (len(faults) + 1 - i)
+		s.awaitCalls(max(share, calls/(len(faults)+1)/2) + 1)
 		fault()
 	}
 }

@@ -148,7 +148,8 @@ func (v *visit) person(args ...string) {
 // save makes a call after which an item is to hold a text, or be gone if that is "".
 func (v *visit) save(it item, text, tool string, args rig.Args) {
 	if !v.over {
-		v.call(tool, args)
+		r := v.call(tool, args)
+		v.expect(r.Key("status") == "", "%s is not done: %s", tool, r.Text) // on a full disk, a write asks first
 		v.ledger.noteSave(it, text, !v.over)
 	}
 }
