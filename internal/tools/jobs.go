@@ -165,7 +165,7 @@ type inputArgs struct {
 	target
 	Text  string   `arg:"text"`
 	Keys  []string `arg:"keys" help:"Such as Enter, C-c, Escape, Up, Tab"`
-	Enter *bool    `arg:"enter" help:"Press Enter last (true unless keys are given)"`
+	Enter *bool    `arg:"enter" help:"Add Enter (true without keys or final newline)"`
 	waitArgs
 }
 
