@@ -60,11 +60,11 @@ func TestNobodyCanTellThatBashWasPassedBy(t *testing.T) {
 
 // runsWithout runs a plain command while bash cannot be started.
 func runsWithout(t *testing.T, c *rig.Client, bash string) rig.Reply {
-	if err := os.Rename(bash, bash+".away"); err != nil {
+	if err := os.Chmod(bash, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	r := c.Run("found")
-	if err := os.Rename(bash+".away", bash); err != nil {
+	if err := os.Chmod(bash, 0o700); err != nil {
 		t.Fatal(err)
 	}
 	return r

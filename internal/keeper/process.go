@@ -180,7 +180,7 @@ func (p *process) started() {
 // startOrShortcut starts c only if there is no shortcut that works.
 func startOrShortcut(s *shell.Shortcut, c proc.Command) (*proc.Tree, error) {
 	if s != nil {
-		if path, env, ok := s.Resolve(c.Dir, c.Env); ok {
+		if path, env, ok := s.Resolve(c.Path, c.Dir, c.Env); ok {
 			direct := c
 			direct.Path, direct.Argv, direct.Env = path, s.Words, env
 			if tree, err := proc.Start(direct); err == nil {

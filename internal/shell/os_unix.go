@@ -43,3 +43,9 @@ func Program(path string, argv []string, _ string, env Env) (Launch, error) {
 
 // withoutPwshModules has nothing to do where there is only one PowerShell.
 func withoutPwshModules(env Env) Env { return env }
+
+// onOneDevice reports whether two files exist in the same file system.
+func onOneDevice(a, b string) bool {
+	var first, second unix.Stat_t
+	return unix.Stat(a, &first) == nil && unix.Stat(b, &second) == nil && first.Dev == second.Dev
+}

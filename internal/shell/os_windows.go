@@ -57,3 +57,6 @@ func withoutPwshModules(env Env) Env {
 func withUTF8(env Env) Env {
 	return env.WithMissing(map[string]string{"PYTHONIOENCODING": "utf-8"})
 }
+
+// onOneDevice is for shortcuts, of which Windows has none.
+func onOneDevice(_, _ string) bool { return false }

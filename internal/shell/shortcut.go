@@ -103,7 +103,7 @@ func tryBash(bash string, env Env) (level string) {
 	printed, err := cmd.CombinedOutput()
 	passed := Env(strings.Split(strings.TrimSuffix(string(printed), "\x00"), "\x00"))
 	s := Shortcut{Words: []string{envProgram}, Level: passed.Get("SHLVL")}
-	_, expected, ok := s.Resolve("/", env)
+	_, expected, ok := s.Resolve(envProgram, "/", env)
 	if err != nil || !ok || !slices.Equal(slices.Sorted(slices.Values(passed)), slices.Sorted(slices.Values(expected))) {
 		return ""
 	}
@@ -124,7 +124,7 @@ func isScript(path string) bool {
 
 // Resolve returns what bash would pass to exec in dir at this moment, unless that is in doubt.
 // If the start fails, bash has to be run after all: for its message, or for a script without #!.
-func (s *Shortcut) Resolve(dir string, env Env) (path string, passed Env, ok bool) {
+func (s *Shortcut) Resolve(bash, dir string, env Env) (path string, passed Env, ok bool) {
 	if len(s.Words) == 0 || env.Get("PWD") != dir || filepath.Clean(dir) != dir {
 		return "", nil, false
 	}
@@ -137,6 +137,15 @@ func (s *Shortcut) Resolve(dir string, env Env) (path string, passed Env, ok boo
 		if path = firstOnPath(path, env); path == "" {
 			return "", nil, false
 		}
+	}
+	// All jobs of a keeper stand still until a start has reached its program, which on a
+	// network mount may be never. Through bash, only this job waits.
+	file := path
+	if !filepath.IsAbs(file) {
+		file = dir + "/" + file
+	}
+	if !onOneDevice(file, bash) {
+		return "", nil, false
 	}
 	return path, env.With(map[string]string{"_": path, "SHLVL": s.Level}), true
 }

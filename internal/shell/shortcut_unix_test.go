@@ -75,3 +75,21 @@ func TestBashIsPassedByOnlyWhereItChangesNothing(t *testing.T) {
 		t.Error("a wrapper passes its trial")
 	}
 }
+
+func TestAProgramOnAnotherFileSystemIsLeftToBash(t *testing.T) {
+	bash := filepath.Join(t.TempDir(), "bash")
+	if err := os.WriteFile(bash, nil, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	dir := filepath.Dir(bash)
+	if err := os.Symlink(os.DevNull, filepath.Join(dir, "link")); err != nil {
+		t.Fatal(err)
+	}
+	env := Env{"PWD=" + dir, "PATH=" + dir + ":/dev"}
+	for program, want := range map[string]bool{bash: true, "bash": true, "./bash": true, os.DevNull: false, "null": false, "./link": false} {
+		s := Shortcut{Words: []string{program}}
+		if _, _, ok := s.Resolve(bash, dir, env); ok != want {
+			t.Errorf("%s is started directly: %v", program, ok)
+		}
+	}
+}
