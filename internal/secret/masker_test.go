@@ -34,6 +34,7 @@ var maskedCases = []string{
 	"  client_secret: «hunter2hunter2» # rotate",
 	"mysql --password=«supersecret» db",
 	"mysql -u root -p«supersecret» db",
+	"/home/robin/bin/mysql -p«supersecret»", "./mysql -p«supersecret»", `C:\MySQL\bin\mysqldump.exe -p«supersecret»`,
 	"+ /usr/bin/mysqldump -h db -p«Tr0ub4dor&3» app >dump.sql",
 	"docker exec -i db mariadb-admin -uroot -p'«two words»' ping",
 	`sh -c "mysql -p«hunter2hunter2»"`,

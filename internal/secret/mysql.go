@@ -25,9 +25,10 @@ func callsMySQL(text string) bool {
 	for field := range strings.FieldsSeq(text[strings.LastIndexAny(text, "\n;|&")+1:]) {
 		name := field[strings.LastIndexAny(field, "\"'`(")+1:]
 		isValue := afterOption && name == field // --name mysql, but not -c "mysql
-		if _, program, ok := strings.Cut(name, "bin/"); ok {
-			name = program
+		if slash := strings.LastIndexAny(name, `/\`); slash > 0 && (name[:slash] == "." || strings.HasSuffix(name[:slash], "bin")) {
+			name = name[slash+1:]
 		}
+		name = strings.TrimSuffix(name, ".exe")
 		switch strings.Replace(strings.Replace(name, "mariadb-", "mysql", 1), "mariadb", "mysql", 1) {
 		case "mysql", "mysqladmin", "mysqlbinlog", "mysqlcheck", "mysqldump", "mysqlimport", "mysqlpump", "mysqlsh", "mysqlshow", "mysqlslap":
 			if !isValue {
