@@ -50,7 +50,12 @@ func passesOnOutcome(file *syntax.File) bool {
 		return false
 	}
 	argv := words(call)
-	return len(argv) == 2 && argv[0] == "exit" && argv[1] != "0" || slices.Equal(argv, []string{"false"})
+	if len(argv) != 2 || argv[0] != "exit" {
+		return slices.Equal(argv, []string{"false"})
+	}
+	// $? is the outcome of the printing itself.
+	code, ok := call.Args[1].Parts[0].(*syntax.ParamExp)
+	return argv[1] != "0" && (!ok || code.Param == nil || code.Param.Value != "?")
 }
 
 func purposeWithin(root syntax.Node) (p Purpose) {

@@ -10,7 +10,7 @@ func TestPurposeOf(t *testing.T) {
 	for want, commands := range map[Purpose][]string{
 		Content: {
 			"cat a.go", "/bin/cat 'a b'", "git diff", "git -C api --no-pager log -p", "git stash show -p", "ls -R", "grep -rn TODO .",
-			"cd src || exit 1; cat a.go", "cat a.go || exit 1", "git diff; exit 0",
+			"cd src || exit 1; cat a.go", "cat a.go || exit 1", "git diff; exit 0", "cat a.go; exit $?",
 			"cd src && echo --- && sed -n 1,900p a.go", "LC_ALL=C sudo -u www timeout 5 find / -name x 2>/dev/null",
 			"curl -s localhost/items | jq .", "go list -json ./... | jq .", "make 2>&1 | grep -n warning", "git log | head -900",
 			"for f in *.go; do echo $f; cat $f; done", "git ls-files | xargs -n 9 grep x", `find . -exec cat {} \;`,
