@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"runnel/internal/disk"
-	"runnel/internal/jobdir"
 	"runnel/internal/testkit"
 	"runnel/internal/testkit/rig"
 )
@@ -53,7 +52,7 @@ func TestAWriteWhoseKeeperDiesSaysWhatBecameOfTheFile(t *testing.T) {
 	awaitWriter()
 	id := regexp.MustCompile(`job=(\w+)`).FindStringSubmatch(c.Call("list_jobs", nil).Text)[1]
 	rig.Kill(t, keeper)
-	c.Call("read_output", rig.Args{"job": id}).Fails("status=lost")
+	c.Call("read_output", rig.Args{"job": id}).Fails("status=lost", "in part or not at all").Lacks("processes")
 	release()
 
 	(<-replied).OK().Has("job=" + id + " changed=1")
@@ -68,6 +67,6 @@ func TestAChangeThatIsLostIsAnError(t *testing.T) {
 	w.Write("g", "other\n")
 	id := c.Call("write_file", rig.Args{"path": "f", "from": "g"}).Is("status=pending").Job()
 	rig.Kill(t, w.KeeperPID(id))
-	c.Call("read_output", rig.Args{"job": id}).Fails("status="+string(jobdir.Lost), "not at all").Lacks("processes")
+	c.Call("read_output", rig.Args{"job": id}).Fails("status=lost", "before any start")
 	equal(t, w.Read("f"), "too large to be saved\n")
 }
