@@ -24,7 +24,8 @@ import (
 func outside(t *testing.T, w *rig.World, program string, args ...string) (string, error) {
 	t.Helper()
 	modules := filepath.Dir(filepath.Dir(testkit.Need(t, "conformance")))
-	ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
+	// Node.js computes for seconds before it sends anything, and a loaded machine stretches that.
+	ctx, cancel := context.WithTimeout(t.Context(), 4*testkit.Patience)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, testkit.Need(t, program), args...)
 	cmd.Env, cmd.Dir = w.Env.With(map[string]string{"NODE_PATH": modules}), w.Work
