@@ -75,9 +75,9 @@ func (r *Registry) hasSpare() bool {
 }
 
 // SweepSpare removes the jobs of the spare directory that are in the history, and
-// that ended longer ago than keep.
+// that ended longer ago than keep. It may be late by a sixtieth of that.
 func (r *Registry) SweepSpare(keep time.Duration) {
-	if !r.hasSpare() {
+	if !r.hasSpare() || !r.spare.Home.ClaimSweep(keep/60) {
 		return
 	}
 	home := r.spare.Home

@@ -31,6 +31,17 @@ func (h Home) PrepareSpare() error {
 	return PrivateDir(string(h))
 }
 
+// ClaimSweep reports whether no process has swept the directory within a pause, and then counts
+// it as swept. A sweep reads every record, which is too much for each time that a job ends.
+func (h Home) ClaimSweep(pause time.Duration) bool {
+	stamp := filepath.Join(string(h), "swept")
+	if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()).Abs() < pause {
+		return false
+	}
+	_ = os.WriteFile(stamp, nil, 0o600) // without it, the next sweep only comes sooner
+	return true
+}
+
 // Exists reports whether the directory is there and this user's alone. Anybody can
 // make one where the spare would be.
 func (h Home) Exists() bool {
