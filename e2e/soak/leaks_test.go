@@ -65,9 +65,10 @@ func (s *soak) settles(what string, complaints func() []string) {
 	s.t.Helper()
 	tick := time.Tick(20 * time.Millisecond)
 	for deadline := time.Now().Add(testkit.Patience); ; <-tick {
+		last := time.Now().After(deadline) // complaints may mend what it finds, and take long over that
 		if left := complaints(); len(left) == 0 {
 			return
-		} else if time.Now().After(deadline) {
+		} else if last {
 			s.t.Errorf("%s:\n%s", what, strings.Join(left, "\n"))
 			return
 		}

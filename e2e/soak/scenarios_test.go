@@ -175,7 +175,9 @@ func session(v *visit) {
 	v.call("clear_proposed_command", name)
 	v.call("propose_command", rig.Args{"session": v.token, "command": "(exit 7)"})
 	v.finish("execute_proposed", name, exit(7))
-	v.call("list_sessions", nil, v.token)
+	if r := v.call("list_sessions", nil); !strings.Contains(r.Text, " more; close some") { // as when faults have left many
+		v.has(r, v.token)
+	}
 	v.call("close_session", name)
 }
 
@@ -294,7 +296,7 @@ func predecessor(v *visit) {
 func listing(v *visit) {
 	id := v.finish("run", rig.Args{"command": "echo " + v.token}, exit(0))
 	v.elsewhere()
-	v.call("list_recent_commands", rig.Args{"search": v.token, "limit": 1}, id)
+	v.call("list_recent_commands", rig.Args{"search": v.token, "since": "5m", "limit": 1}, id)
 	v.call("list_jobs", nil)
 }
 
@@ -302,7 +304,9 @@ func insight(v *visit) {
 	v.call("preview_command", rig.Args{"command": "echo risky"}, "verdict=ask")
 	v.call("suggest_command", rig.Args{"query": "echo"})
 	v.call("get_environment_context", nil)
-	v.call("self_check", nil, "ok database")
+	if v.random.Int64N(v.calls.Load()+1) < 10_000 { // it reads the whole database, so a long soak calls it ever less often
+		v.call("self_check", nil, "ok database")
+	}
 	v.call("set_notification_preference", rig.Args{"minimum_duration": 3600 + v.random.IntN(100)})
 	// There is no display.
 	v.has(v.try("copy_to_clipboard", rig.Args{"text": v.token}), "clipboard")

@@ -122,6 +122,8 @@ func (v *visit) finish(tool string, args rig.Args, end outcome, texts ...string)
 // tidy undoes what a visit that has ended early may have left.
 func (v *visit) tidy(tool string, args rig.Args) {
 	if v.over && args["job"] != "" {
+		// The visit's own server may be dead, and what stays until the end slows every listing.
+		v.server = 0
 		_, _ = v.send(context.Background(), tool, args) // the end of the soak sees to what stays
 	}
 }
