@@ -233,8 +233,11 @@ func (l *ledger) judge(home jobdir.Home, row store.Job) string {
 		return "a reply said " + string(told)
 	case possible != nil && !slices.Contains(possible, got):
 		// To stop a job that looks lost is to signal it behind its keeper's back.
-		if r, _ := home.Read(row.ID); !l.lookedLost(r) { // without a record, the answer is no
-			return fmt.Sprintf("its command ends with one of %q", possible)
+		r, _ := home.Read(row.ID) // without a record, nothing is excused
+		// A fault may leave a pending job without its answer, and a long soak outlasts its patience.
+		expired := got == denied && r.Ended.Sub(r.Created) >= jobdir.PendingLifetime
+		if !l.lookedLost(r) && !expired {
+			return fmt.Sprintf("its command ends with one of %q: %+v", possible, r)
 		}
 	}
 	return ""
