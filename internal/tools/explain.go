@@ -79,13 +79,15 @@ func explain(ctx context.Context, c *app.Call, j *job.Job, r *reply) {
 		if j.Home().LastCrash().After(j.Created) {
 			r.remark("a keeper has crashed, and left its trace in %s", c.Account.Shorten(j.Home().CrashLog()))
 		}
-		if j.Host != "" && j.Strays {
+		switch {
+		case j.Host != "" && j.Strays:
 			r.remark("%s", c.Advise("its keeper died, so its outcome is unknown, and some of its processes may still run on the host", advice.StopLeft))
-		} else if j.Note == "" && j.Started.IsZero() {
+		case j.Note != "":
+		case j.Started.IsZero():
 			r.remark("its keeper died before any start was recorded")
-		} else if j.Note == "" && j.Kind == jobdir.Action {
+		case j.Kind == jobdir.Action:
 			r.remark("its keeper died, so it may have been carried out in full, in part or not at all; look before you repeat it")
-		} else if j.Note == "" {
+		default:
 			r.remark("%s", c.Advise("its keeper died, so its outcome is unknown, and some of its processes may still run", advice.StopLeft))
 		}
 	}
